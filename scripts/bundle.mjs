@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'vite';
+import { sharedShapes } from './shared-shapes.mjs';
 
 const ENTRIES = {
   troupe: 'cli/main',
@@ -24,7 +25,7 @@ const LAYERS = {
 };
 
 /** Libraries of many files, which most runs load. None of their classes is shared with a user's program. */
-const INLINED = ['commander', 'csv-parse', 'csv-stringify', 'openai', 'undici', 'yaml', 'zod'];
+const INLINED = ['commander', 'csv-parse', 'csv-stringify', 'openai', 'undici', 'xstate', 'yaml', 'zod'];
 
 const repository = join(import.meta.dirname, '..');
 const compiled = (name) => join(repository, `dist/src/${name}.js`);
@@ -39,6 +40,7 @@ await build({
   configFile: false,
   root: repository,
   logLevel: 'warn',
+  plugins: [sharedShapes],
   ssr: { noExternal: INLINED },
   build: {
     ssr: true,
