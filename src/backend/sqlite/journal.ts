@@ -7,9 +7,16 @@ import { whole } from './sql.ts';
 
 const PAGE = 128;
 
-const HEAD = `
-  SELECT run, id AS actor, (SELECT coalesce(max(position), 0) FROM journal WHERE actor = actors.id) AS position
-  FROM actors WHERE run = (SELECT id FROM runs WHERE name = ?) AND name = ?`;
+/**
+ * Unless the actor's last position is the one given, its id comes out as NULL and the row is ignored. So the table must
+ * have no other constraint that a row could break. `INSERT … SELECT` would be plainer, and takes 70% longer.
+ */
+const APPEND = `
+  INSERT OR IGNORE INTO journal (run, actor, data) VALUES (
+    (SELECT id FROM runs WHERE name = ?),
+    (SELECT id FROM actors WHERE run = (SELECT id FROM runs WHERE name = ?) AND name = ?
+      AND (SELECT coalesce(max(position), 0) FROM journal WHERE actor = actors.id) = ?),
+    ?)`;
 const LAST = `SELECT position, ${whole('data')} FROM journal WHERE actor = ${ACTOR_ID} ORDER BY position DESC LIMIT 1`;
 const READ = `
   SELECT position, ${whole('data')} FROM journal
@@ -29,10 +36,8 @@ export class SqliteJournal implements Journal {
   async append(address: Address, after: number, data: string): Promise<number | undefined> {
     checkSize(data, MAX_BYTES);
     return this.#database.write((sql) => {
-      const head = sql.one<{ run: number; actor: number; position: number }>(HEAD, address.run, address.actor);
-      if ((head?.position ?? 0) !== after) return undefined;
-      const { run, actor } = head ?? idsOf(sql, address);
-      return sql.run('INSERT INTO journal (run, actor, data) VALUES (?, ?, ?)', run, actor, data);
+      if (after === 0) idsOf(sql, address);
+      return sql.insertIf(APPEND, address.run, address.run, address.actor, after, data);
     });
   }
 

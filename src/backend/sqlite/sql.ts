@@ -25,6 +25,12 @@ export class Sql {
     return Number(this.#prepare(statement).run(values).lastInsertRowid);
   }
 
+  /** For an insert that may be ignored. Returns the rowid, unless it was. */
+  insertIf(statement: string, ...values: Value[]): number | undefined {
+    const { changes, lastInsertRowid } = this.#prepare(statement).run(values);
+    return changes > 0 ? Number(lastInsertRowid) : undefined;
+  }
+
   all<Row extends object>(query: string, ...values: Value[]): Row[] {
     const rows = this.#prepare(query).all(values) as Record<string, unknown>[];
     for (const row of rows) {
