@@ -2,6 +2,7 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Console } from 'node:console';
+import type { Returned } from '../agent/calls/results.ts';
 import type { FunctionAction, Tool } from '../agent/definition.ts';
 import { messageOf, TroupeError } from '../errors.ts';
 import { byIdentity } from '../model/json.ts';
@@ -13,6 +14,15 @@ const GRACE_MS = 2000;
 
 /** The tool call from which the running callback descends. */
 const origin = new AsyncLocalStorage<{ tool: string; giveUp(error: unknown): void }>();
+let running = 0;
+/** Tracing is left on from then, so that a tool which throws after its calls have ended is named the next time. */
+let hasThrown = false;
+
+/** Before Node 24, tracing slows every promise of the process, so it is on only while a call may need giving up on. */
+function noteEnd(): void {
+  running -= 1;
+  if (running === 0 && !hasThrown) origin.disable();
+}
 
 /** Keeps tools from spoiling the results on stdout, and one forgotten `await` or listener from stopping every agent. */
 export function containUserCode(tell: (message: string) => void): void {
@@ -22,8 +32,9 @@ export function containUserCode(tell: (message: string) => void): void {
     tell(`A promise that nothing awaited was rejected: ${messageOf(reason)}`),
   );
   process.on('uncaughtException', (error) => {
+    hasThrown = true;
     const call = origin.getStore();
-    const who = call ? `The tool ${call.tool}` : 'Code outside any tool call';
+    const who = call ? `The tool ${call.tool}` : 'Code outside any running tool call';
     tell(`${who} threw an error that nothing caught${placeOf(error)}: ${messageOf(error)}\nThe other agents go on.`);
     if (call) setTimeout(call.giveUp, GRACE_MS, error);
   });
@@ -57,9 +68,10 @@ function traced(tool: string, action: FunctionAction): FunctionAction {
   return {
     kind: 'function',
     execute: (...call) =>
-      new Promise((resolve, reject) => {
+      new Promise<Returned>((resolve, reject) => {
         const giveUp = (cause: unknown) => reject(new TroupeError('cut-off', messageOf(cause), { cause }));
+        running += 1;
         origin.run({ tool, giveUp }, () => action.execute(...call)).then(resolve, reject);
-      }),
+      }).finally(noteEnd),
   };
 }

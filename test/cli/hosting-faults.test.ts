@@ -69,4 +69,17 @@ describe.concurrent('an uncaught exception in a tool', () => {
     expect(run.stderr).toMatch(/^The tool careless threw an error that nothing caught: ENOENT.*gone.txt/);
     expect(run.stderr).not.toMatch(/^\s+at /m);
   });
+
+  it('costs nothing if the call has ended, and names the tool by the second time', async ({ project }) => {
+    const reports = () => run.stderr.match(/^.* threw an error that nothing caught: ENOENT.*gone.txt/gm) ?? [];
+    await project.model(async (view) => {
+      await project.until(() => reports().length === view.index);
+      return view.index < 2 ? { calls: [{ name: 'forgetful', arguments: { name: 'gone.txt' } }] } : 'fine';
+    });
+    project.write({ 'task.yaml': mapTask(['a'], { tools: ['forgetful'] }) });
+    const run = project.start(['run', 'task.yaml', '--json']);
+
+    expect((await run.ended).json).toMatchObject({ output: ['fine'], counts: { done: 1, unknownOutcomes: 0 } });
+    expect(reports()[1]).toMatch(/^The tool forgetful threw/);
+  });
 });

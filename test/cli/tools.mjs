@@ -68,6 +68,11 @@ export const careless = define(
   ({ name }) => new Promise((resolve) => createReadStream(name).on('data', resolve)),
 );
 
+export const forgetful = define('forgetful', ({ name }) => {
+  setTimeout(() => createReadStream(name), 50);
+  return 'left a timer';
+});
+
 export const no_secrets = {
   name: 'No secrets',
   async execute({ input, agentOutput, context }) {
