@@ -51,6 +51,9 @@ export const agentSetup = setup({
     hasChildren: ({ context }) => hasChildren(context),
     callsWaitFor: ({ context: { round } }, what: AskKind | 'child') => round !== undefined && waitsFor(round) === what,
     callsFinished: ({ context }) => finished(context) !== undefined,
+    // The usual case, which `choosing` would decide the same way.
+    callsLeadToTurn: ({ context }) =>
+      finished(context) !== undefined && context.unchecked === undefined && context.turn < context.maxTurns,
     callsFailed: ({ context }) => finished(context)?.fatal !== undefined,
     callsEndInHandoff: ({ context }) => finished(context)?.handoff !== undefined,
     callsAllErred: ({ context }) => typeof finished(context)?.mistake === 'string',

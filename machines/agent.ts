@@ -88,6 +88,7 @@ export const agentMachine = agentSetup.createMachine({
     ],
   },
   states: {
+    // A rule that can apply after a round of calls belongs in the guard `callsLeadToTurn` too.
     choosing: {
       always: [
         { guard: 'isClosingExchange', target: 'closing' },
@@ -168,6 +169,7 @@ export const agentMachine = agentSetup.createMachine({
         { guard: 'callsAllErred', target: 'choosing', actions: 'countMistake' },
         { guard: 'callsGoRound', target: 'choosing', actions: 'failOfLoop' },
         { guard: 'callsMayAnswer', target: 'finishing.weighing' },
+        { guard: 'callsLeadToTurn', target: 'turn', actions: 'closeCalls' },
         { guard: 'callsFinished', target: 'choosing', actions: 'closeCalls' },
         { guard: callsWaitFor('approval'), target: 'interruption.approval' },
         { guard: callsWaitFor('question'), target: 'interruption.question' },

@@ -61,7 +61,9 @@ export interface Round {
 }
 
 export const callsIn = (round: Round, ...states: CallState[]): number[] =>
-  Object.entries(round.open).flatMap(([call, state]) => (states.includes(state) ? Number(call) : []));
+  Object.keys(round.open)
+    .map(Number)
+    .filter((call) => states.some((state) => state === round.open[call]));
 
 export const isFinished = (round: Round): boolean => Object.keys(round.open).length === 0;
 

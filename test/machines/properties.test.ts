@@ -99,6 +99,21 @@ it('an agent keeps to its turns and its width, and runs no call that awaits or l
   );
 });
 
+it('an agent that goes straight from its tools to a turn commits what it would by way of `choosing`', () => {
+  const roundabout = agentMachine.provide({ guards: { callsLeadToTurn: () => false } });
+  const endings = ['cancel', 'pause', 'work.failed', 'model.answered', 'model.refused'];
+  // A timer is due by the clock.
+  const commitsOf = (actor, picks) =>
+    JSON.stringify([...walk(actor, picks, endings)], (key, value) => (key === 'due' ? undefined : value));
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 12 }), choices, (maxTurns, picks) => {
+      const other = new GatedActor({ machine: roundabout, input: { agent: 'first', maxTurns } });
+      expect(commitsOf(agent(maxTurns), picks)).toBe(commitsOf(other, picks));
+    }),
+    SEEDED,
+  );
+});
+
 it('an agent is told of five mistakes running, and fails on the sixth', () => {
   expect(repeat(agent(50), 'model.erred')).toBe(MAX_MISTAKES + 1);
   expect(repeat(agent(50), 'model.called', ({ round }) => round.mistake)).toBe(MAX_MISTAKES + 1);
