@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { OpenAI } from 'openai/client';
 import { APIError } from 'openai/core/error';
 import { Stream } from 'openai/core/streaming';
@@ -8,25 +9,22 @@ import type { Exchange } from './exchange.ts';
 import { failureIn, failureOf } from './failure.ts';
 import { asObject } from './json.ts';
 import type { Handshake } from './socket.ts';
-
-type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
-
-/** What `buildRequest` hands to `fetchWithTimeout`, by way of the client. */
-type Outgoing = { route: Dispatcher.DispatchOptions; body: string; exchange: Exchange };
+import { together } from './together.ts';
 
 const NO_HEADERS = new Headers();
 
 /**
- * The `openai` client, with one attempt to a call and an `Exchange` in place of `fetch`. The two public methods that it
- * overrides are where the stock client spends most of its time.
+ * The `openai` client makes each route's URL and headers, once, and parses streams. An `Exchange` does the sending:
+ * retries and timeouts are ours, and the client's way to `fetch` costs more than the request itself.
  */
-export class Client extends OpenAI {
+export class Client {
+  readonly #openai: OpenAI;
   readonly #pool: Dispatcher;
-  readonly #routes = new Map<string, { url: string; route: Dispatcher.DispatchOptions }>();
+  readonly #routes = new Map<string, Dispatcher.DispatchOptions>();
 
   constructor(address: Address, pool: Dispatcher) {
     // Whatever is left undefined here, the client takes from `process.env`, for any provider.
-    super({
+    this.#openai = new OpenAI({
       baseURL: address.baseUrl,
       defaultQuery: address.query,
       apiKey: 'see defaultHeaders',
@@ -45,21 +43,19 @@ export class Client extends OpenAI {
   }
 
   /** Posts JSON that is serialised already. The reply is left in `exchange`. */
-  async send(path: string, body: string, exchange: Exchange): Promise<Response> {
-    const fetchOptions = { redirect: 'manual', exchange } as const;
-    try {
-      return await this.post(path, { body, fetchOptions }).asResponse();
-    } catch (error) {
-      // The client's own errors lose the reason for an abort, and any body that is not shaped like OpenAI's.
-      if (exchange.ended) throw exchange.ended.reason;
-      throw exchange.status >= 300 ? failureOf(exchange.status, exchange.headers, exchange.text) : error;
-    }
+  async send(path: string, body: string, exchange: Exchange): Promise<void> {
+    const route = this.#routes.get(path) ?? (await this.#buildRoute(path));
+    await exchange.send(this.#pool, { ...route, body });
+    await together();
+    if (exchange.status >= 300) throw failureOf(exchange.status, exchange.headers, exchange.text);
   }
 
   /** Ends at an event that is not JSON, as at a cut: only the reader knows whether the reply was whole by then. */
-  async *events(response: Response): AsyncGenerator<JsonObject> {
+  async *events(body: Readable): AsyncGenerator<JsonObject> {
+    // As much of a `Response` as the parser touches, in both of the client's major versions.
+    const response = { body, headers: NO_HEADERS } as unknown as Response;
     try {
-      for await (const event of Stream.fromSSEResponse<Json>(response, new AbortController(), this)) {
+      for await (const event of Stream.fromSSEResponse<Json>(response, new AbortController(), this.#openai)) {
         yield asObject(event);
       }
     } catch (error) {
@@ -68,34 +64,16 @@ export class Client extends OpenAI {
   }
 
   async handshake(): Promise<Handshake> {
-    const { url, req } = await super.buildRequest({ method: 'get', path: '/responses' });
+    const { url, req } = await this.#openai.buildRequest({ method: 'get', path: '/responses' });
     return { url, headers: Object.fromEntries(req.headers) };
   }
 
-  /** A route's URL and headers never change, so the client builds them once. */
-  override async buildRequest(options: Parameters<OpenAI['buildRequest']>[0]): Promise<Built> {
-    const { url, route } = this.#routes.get(options.path) ?? (await this.#buildRoute(options.path));
-    const req = { ...options.fetchOptions, method: 'POST', headers: NO_HEADERS, route, body: String(options.body) };
-    return { url, req: req as Built['req'], timeout: this.timeout };
-  }
-
-  /** The exchange has the watchdog and the caller's signal, so the client's timer and signal are not needed. */
-  override async fetchWithTimeout(url: unknown, init: RequestInit | undefined): Promise<Response> {
-    const { route, body, exchange } = init as Outgoing;
-    await exchange.send(this.#pool, { ...route, body });
-
-    // As much of a `Response` as the client touches, in both of its major versions.
-    const { status, events, text } = exchange;
-    const response = { url, status, ok: status < 300, headers: NO_HEADERS, body: events, text: async () => text };
-    return response as unknown as Response;
-  }
-
-  async #buildRoute(path: string) {
-    const { url, req } = await super.buildRequest({ method: 'post', path });
+  async #buildRoute(path: string): Promise<Dispatcher.DispatchOptions> {
+    const { url, req } = await this.#openai.buildRequest({ method: 'post', path });
     const { origin, pathname, search } = new URL(url);
     const route = { origin, path: pathname + search, method: 'POST', headers: Object.fromEntries(req.headers) };
-    this.#routes.set(path, { url, route });
-    return { url, route };
+    this.#routes.set(path, route);
+    return route;
   }
 }
 

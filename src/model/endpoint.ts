@@ -102,7 +102,7 @@ export class Endpoint implements Server {
       if (!exchange.events) return readPlain(api, exchange.text, onText);
 
       const assembly = api.assemble(onText);
-      for await (const event of this.#client.events(sending.value)) {
+      for await (const event of this.#client.events(exchange.events)) {
         signal.throwIfAborted();
         onEvent?.(event, api.source);
         assembly.add(event);
