@@ -6,5 +6,5 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function limitHeapGrowth(): void {
   if (!process.execArgv.some((flag) => /heap.growing.percent/.test(flag)))
-    setFlagsFromString('--heap-growing-percent=60');
+    setFlagsFromString('--heap-growing-percent=100');
 }
