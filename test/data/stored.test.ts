@@ -13,6 +13,7 @@ import { collectGarbage } from '../../src/operations/data/gc.ts';
 import { restoreRun } from '../../src/operations/data/restore.ts';
 import { readStoredRun, runFoldersIn } from '../../src/operations/data/stored-runs.ts';
 import { codeIn } from '../../src/program/code.ts';
+import { replay } from '../../src/replay/replay.ts';
 import { rootOf } from '../../src/runtime/addresses.ts';
 import { FORMAT } from '../../src/runtime/entry.ts';
 import { findRun } from '../../src/runtime/runs.ts';
@@ -65,6 +66,7 @@ describe.concurrent.each(files)('the runs in %s', (file) => {
       await approveToTheEnd(test, harness).finally(() =>
         agentHost.drain({ modelPatienceMs: 0 }).then(() => models.close()),
       );
+      test.expect((await replay(storage, await findRun(storage, id))).difference).toBeUndefined();
       return calls.sort();
     }
     const outputs = async () => (await harness.rows()).map(({ output }) => output);

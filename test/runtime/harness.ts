@@ -99,13 +99,14 @@ export class Harness {
   async close() {
     // Whatever a test has made of a run, its journal must replay. One that cannot be read was made so on purpose.
     const isChecked = isThorough && this.run && this.#cleanups.length > 0;
-    const replayed = isChecked && (await this.#replay().catch((error) => expect(error.code).toBeTypeOf('string')));
+    const replayed = isChecked && (await this.#replay().catch((error) => void expect(error.code).toBeTypeOf('string')));
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
     expect(replayed?.difference).toBeUndefined();
   }
 
   async #replay() {
-    return replay(this.storage, await findRun(this.storage, this.run.id));
+    const run = await findRun(this.storage, this.run.id);
+    return run && replay(this.storage, run);
   }
 
   async #openStorage() {

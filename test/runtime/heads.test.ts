@@ -13,6 +13,8 @@ it('leaves a head for a supervisor whose few entries have very many children wai
   onTestFinished(() => harness.close());
   await harness.submit(mapPlan({ items: ['a'] }));
   const { storage, run } = harness;
+  // No machine writes these entries, so they are not to be replayed.
+  harness.run = undefined;
   const stage = { storage, run, program: { kindOf: () => 'map' }, checkpoints: { touch() {} }, log: SILENT };
   const writer = new Writer(stage, rootOf(run.id), {}, undefined);
   const pending = new Pending();
