@@ -1,6 +1,6 @@
 /** `npm run bench -- --help`. The method is in docs/performance.md. */
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, loadavg } from 'node:os';
+import { mkdirSync, statfsSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../src/errors.ts';
 import { type Goal, goalTable } from './harness/figures.ts';
@@ -38,6 +38,10 @@ const { names, scale, rounds, sides, out } = readFlags(Object.keys(SCENARIOS) as
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 mkdirSync(out, { recursive: true });
 
+const TMPFS = 0x01021994;
+const aboutSyncs =
+  statfsSync(tmpdir()).type === TMPFS ? [`**${tmpdir()} is in memory, so syncs are free. Set TMPDIR to a disk.**`] : [];
+
 async function runScenario(name: Name): Promise<Goal[]> {
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`;
   const setting = `\`${name}\` at scale ${scale}, rounds: ${rounds}. ${machine}, load ${loadavg()[0]} before.`;
@@ -48,7 +52,13 @@ async function runScenario(name: Name): Promise<Goal[]> {
 
   // With `--sides`, a goal's sides may not have run.
   const goals = report.goals.filter(({ values }) => values.length > 0);
-  const parts = [`## ${report.title}`, setting, report.text, goals.length > 0 ? goalTable(goals, scale === 1) : []];
+  const parts = [
+    `## ${report.title}`,
+    setting,
+    ...aboutSyncs,
+    report.text,
+    goals.length > 0 ? goalTable(goals, scale === 1) : [],
+  ];
   const markdown = `${parts.flat().join('\n\n')}\n`;
   console.log(markdown);
   writeFileSync(join(out, `${name}.md`), markdown);

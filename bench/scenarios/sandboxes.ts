@@ -121,7 +121,12 @@ export const snapshot: Scenario = async ({ rounds, scaled }) => {
     title: `One sandbox with ${workspace}`,
     text: steps.table(),
     goals: [
-      { what: 'What its snapshot adds to a command that changes one file', values, unit: milliseconds, atMost: 100 },
+      {
+        what: 'What its snapshot adds to a command that changes one small file',
+        values,
+        unit: milliseconds,
+        atMost: 100,
+      },
     ],
   };
 };
