@@ -7,6 +7,7 @@ import type { Call, CallResult, ConversationItem, Json, Part } from '../../machi
 import type { Input, Line } from '../../machines/journal-items.ts';
 import type { Failure } from '../../machines/outcome.ts';
 import type { Petition } from '../../supervisors/team.ts';
+import type { Signal } from '../abort.ts';
 import type { Model, ToolDescription } from '../model/model.ts';
 import type { ModelSettings } from '../model/settings.ts';
 import type { SandboxPlan } from '../plan/sandbox.ts';
@@ -196,7 +197,7 @@ interface Question {
 interface CallDetails {
   call: Call;
   idempotencyKey: string;
-  signal: AbortSignal;
+  signal: Signal;
   access?: SandboxAccess;
 }
 

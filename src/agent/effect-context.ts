@@ -1,6 +1,7 @@
 import type { AgentEvent } from '../../machines/agent-events.ts';
 import type { JournalItem } from '../../machines/journal-items.ts';
 import type { Tally } from '../../machines/tally.ts';
+import type { Signal } from '../abort.ts';
 import type { Heritage } from '../runtime/messages.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { CallSite } from './definition.ts';
@@ -17,7 +18,7 @@ export interface EffectContext {
   workspace?: Workspace;
   /** What this actor has used, as of its last commit. */
   tally: Tally;
-  signal: AbortSignal;
+  signal: Signal;
 }
 
 export interface AgentResult {

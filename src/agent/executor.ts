@@ -3,6 +3,7 @@ import type { Learner } from '../../machines/learning.ts';
 import type { Outcome } from '../../machines/outcome.ts';
 import type { Again, AgentWork } from '../../machines/protocol.ts';
 import { NO_TALLY, type Tally } from '../../machines/tally.ts';
+import type { Signal } from '../abort.ts';
 import { messageOf, TroupeError } from '../errors.ts';
 import { childOf } from '../runtime/addresses.ts';
 import type { Entry } from '../runtime/entry.ts';
@@ -121,7 +122,7 @@ export class AgentExecutor implements Executor {
       this.#tell(to, hookEvent);
   }
 
-  async perform(work: AgentWork, signal: AbortSignal): Promise<AgentResult | undefined> {
+  async perform(work: AgentWork, signal: Signal): Promise<AgentResult | undefined> {
     const services = this.#services;
     try {
       const ctx: EffectContext = {

@@ -1,7 +1,9 @@
 /** Joins an agent's effects to its workspace: whatever changes the files is committed with the snapshot of them. */
+
 import type { AgentContext } from '../../machines/agent-events.ts';
 import type { CallResult } from '../../machines/conversation.ts';
 import type { WorkspaceState } from '../../machines/workspace.ts';
+import { realSignal } from '../abort.ts';
 import { TroupeError } from '../errors.ts';
 import type { Entry } from '../runtime/entry.ts';
 import type { Start } from '../runtime/messages.ts';
@@ -45,7 +47,7 @@ export function asFailure(cause: unknown): never {
 export async function surveyWorkspace(ctx: EffectContext) {
   const { workspace, callSite, signal } = ctx;
   const { id, name, sandbox } = callSite.agent;
-  const survey = sandbox && (await workspace?.survey(id, signal).catch(asFailure));
+  const survey = sandbox && (await workspace?.survey(id, realSignal(signal)).catch(asFailure));
   if (!survey) return undefined;
   const { isMemoryOnly } = survey.sandbox;
   const { base = isMemoryOnly ? '' : HOW_TO_WORK, capabilities } = await callback(`The capabilities of ${name}`, () =>
@@ -69,7 +71,7 @@ export async function inSandbox(ctx: EffectContext, number: number, tool: Tool, 
   for (let losses = 1; ; losses++) {
     try {
       const visit = { call: number, kept: () => longOutputs(ctx, number), use: run, isKept };
-      const { result, state, lostProcesses } = await workspace.visit(callSite.agent.id, visit, signal);
+      const { result, state, lostProcesses } = await workspace.visit(callSite.agent.id, visit, realSignal(signal));
       if (result?.event.type !== 'call.finished' || !state) return result;
       const items = result.items?.map((item) => (lostProcesses && item.type === 'result' ? warned(item) : item));
       return { event: { ...result.event, workspace: state }, items };

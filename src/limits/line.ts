@@ -1,4 +1,4 @@
-import { onAbort } from '../abort.ts';
+import { onAbort, type Signal } from '../abort.ts';
 
 interface Place<Need> {
   readonly need: Need;
@@ -18,7 +18,7 @@ export class Line<Need> {
     return this.#places.size === 0;
   }
 
-  join(need: Need, signal: AbortSignal): Promise<void> {
+  join(need: Need, signal: Signal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       const leave = () => {

@@ -1,3 +1,4 @@
+import type { Signal } from '../abort.ts';
 import type { Backend } from '../backend/backend.ts';
 import type { Budget } from '../plan/plan.ts';
 import { Bell } from '../runtime/bell.ts';
@@ -60,7 +61,7 @@ export class LocalBudget {
   }
 
   /** Waits for as long as other calls may leave room. Follow it with one `settle`. */
-  async reserve(bound: Amount, signal: AbortSignal): Promise<void> {
+  async reserve(bound: Amount, signal: Signal): Promise<void> {
     if (this.#line.isEmpty && this.#take(bound)) return;
     const admitted = this.#line.join(bound, signal);
     this.#bell.ring();

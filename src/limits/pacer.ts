@@ -2,7 +2,9 @@
  * Spreads the calls to one model evenly. All workers book stretches of time from one shared schedule, and each sends
  * its own calls within the stretches that it has booked.
  */
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Signal } from '../abort.ts';
 import type { Records } from '../backend/backend.ts';
 import { Line } from './line.ts';
 import { Learner, type Lessons, LINE_MS } from './rates.ts';
@@ -54,7 +56,7 @@ export class Pacer {
   }
 
   /** Resolves when a call that takes up `ms` of the schedule may go. Rejects with `Deferred` if that is far off. */
-  async awaitTurn(ms: number, signal: AbortSignal): Promise<void> {
+  async awaitTurn(ms: number, signal: Signal): Promise<void> {
     const now = Date.now();
     const turnAt = this.#line.places.reduce((at, { need }) => at + need, Math.max(now, this.#turnAt));
     // Those who were sent away are not keeping it busy, so their run may be gone.

@@ -13,17 +13,24 @@ const ATTACHMENT_BYTES = 16_000;
 
 /** An image; one that the model made; and a skill for a hosted shell. */
 const ENCODED: unknown[] = ['image', 'image_generation_call', 'base64'];
+const MAY_BE_ENCODED = new RegExp(`"type":"(file|${ENCODED.join('|')})"`);
 
 const measured = new WeakMap<object, number>();
 
 /** Items and tools never change, so a long conversation is measured once and not at each turn. */
 function bytesOf(value: object): number {
-  const bytes = measured.get(value) ?? measure(value);
-  measured.set(value, bytes);
+  let bytes = measured.get(value);
+  if (bytes === undefined) {
+    bytes = measure(value);
+    measured.set(value, bytes);
+  }
   return bytes;
 }
 
 function measure(value: object): number {
+  // Most are plain text, and a replacer makes serialising several times slower.
+  const whole = JSON.stringify(value);
+  if (!MAY_BE_ENCODED.test(whole)) return Buffer.byteLength(whole);
   let attachments = 0;
   const json = JSON.stringify(value, (_, part) => {
     const isOpaque = ENCODED.includes(part?.type) || (part?.type === 'file' && !String(part.url).startsWith('data:'));

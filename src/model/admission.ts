@@ -1,6 +1,6 @@
 /** When a request may be sent. */
 
-import { onAbort } from '../abort.ts';
+import { onAbort, type Signal } from '../abort.ts';
 import { ModelError } from './model.ts';
 
 const HEAD_START_MS = 250;
@@ -11,7 +11,7 @@ const REMEMBER_MS = 1000;
 class Queue {
   readonly #waiting = new Set<() => void>();
 
-  wait(signal: AbortSignal): Promise<void> {
+  wait(signal: Signal): Promise<void> {
     return new Promise((resolve, reject) => {
       const admit = () => {
         forget();
@@ -44,7 +44,7 @@ export class Slots {
     this.#free = count;
   }
 
-  async run<T>(signal: AbortSignal, send: () => Promise<T>): Promise<T> {
+  async run<T>(signal: Signal, send: () => Promise<T>): Promise<T> {
     if (this.#free > 0) this.#free -= 1;
     else await this.#queue.wait(signal);
     try {
@@ -61,7 +61,7 @@ export class FirstRequestGate {
   #state: 'unsent' | 'alone' | 'open' = 'unsent';
   #verdict: { error: ModelError; until: number } | undefined;
 
-  async run<T>(signal: AbortSignal, send: () => Promise<T>): Promise<T> {
+  async run<T>(signal: Signal, send: () => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     if (this.#state === 'alone') await this.#queue.wait(signal);
     if (this.#verdict && performance.now() < this.#verdict.until) throw this.#verdict.error;

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { onAbort } from '../abort.ts';
+import { onAbort, type Signal } from '../abort.ts';
 import { connectionFailure, Failure, type HttpHeaders } from './failure.ts';
 
 /** `setTimeout` fires at once when given more. */
@@ -16,7 +16,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   /** The body, unless it is a stream of events. */
   text = '';
   events: Readable | undefined;
-  /** Why it ended early. The `openai` client wraps, replaces or swallows the errors that pass through it. */
+  /** Why it ended early. A stream of events just stops. */
   ended: { reason: unknown } | undefined;
 
   readonly #chunks: Buffer[] = [];
@@ -26,7 +26,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #controller: Dispatcher.DispatchController | undefined;
   #received = false;
 
-  constructor(signal: AbortSignal, timeoutMs: number) {
+  constructor(signal: Signal, timeoutMs: number) {
     this.#forgetSignal = onAbort(signal, () => this.#end(signal.reason));
     this.#watchdog = this.#watch(timeoutMs);
   }

@@ -1,4 +1,5 @@
 import type { ConversationItem, JsonObject } from '../../machines/conversation.ts';
+import type { Signal } from '../abort.ts';
 import { TroupeError } from '../errors.ts';
 import type { ModelSettings } from './settings.ts';
 
@@ -67,7 +68,7 @@ export interface ModelRequest {
   thread?: Thread;
   /** The same for requests that share a prefix. */
   cacheKey?: string;
-  signal: AbortSignal;
+  signal: Signal;
   /** Asks for a streamed reply, and is given its text as it arrives. */
   onText?: (delta: string) => void;
   /** Asks for a streamed reply too, and is given the provider's own events, with the name of their format. */

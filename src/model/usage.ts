@@ -113,7 +113,8 @@ export function usageOf(usage: ModelReply['usage']): Usage {
 }
 
 function listOf(details: object | undefined): Details[] {
-  return details ? [details].flat().map((entry) => ({ ...entry })) : [];
+  if (!details) return [];
+  return Array.isArray(details) ? details.map((entry) => ({ ...entry })) : [{ ...details }];
 }
 
 /** A total of several requests cannot be split up again. */

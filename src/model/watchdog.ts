@@ -1,4 +1,4 @@
-import { onAbort } from '../abort.ts';
+import { onAbort, type Signal } from '../abort.ts';
 import { Failure } from './failure.ts';
 import type { ModelRequest } from './model.ts';
 
@@ -13,7 +13,7 @@ export class Watchdog {
   readonly #forget: () => void;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(signal: AbortSignal) {
+  constructor(signal: Signal) {
     signal.throwIfAborted();
     this.#forget = onAbort(signal, () => this.#controller.abort(signal.reason));
   }

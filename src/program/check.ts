@@ -1,6 +1,7 @@
 import type { CheckEvent, Verdict } from '../../machines/check.ts';
 import { NO_TALLY } from '../../machines/tally.ts';
 import { verdictIn } from '../../supervisors/verify.ts';
+import { realSignal } from '../abort.ts';
 import { toJson } from '../agent/calls/output.ts';
 import { callback, Fatal, isFatal } from '../agent/fatal.ts';
 import type { RunContext } from '../agent/run-context.ts';
@@ -53,7 +54,7 @@ export function checkExecutor({ redact, contextOf }: RunServices, judge: Judge):
     }
   }
   return {
-    perform: async (_, signal) => ({ event: await check(signal) }),
+    perform: async (_, signal) => ({ event: await check(realSignal(signal)) }),
     comeBack: () => ({ event: { type: 'again' } }),
     cancel: () => ({ event: { type: 'cancel' } }),
     record() {},

@@ -1,4 +1,5 @@
 import { isPost, isWork, type Post, type Work } from '../../machines/protocol.ts';
+import type { Signal } from '../abort.ts';
 import type { Address } from '../backend/backend.ts';
 import type { ActiveRun } from './active-run.ts';
 import { Bell } from './bell.ts';
@@ -188,10 +189,10 @@ export class Activation {
   }
 
   #has(kind: typeof isPost | typeof isWork): boolean {
-    return this.#actor.pending.others().some((effect) => kind(effect));
+    return this.#actor.pending.has(kind);
   }
 
-  async #perform(job: Work | Post, signal: AbortSignal): Promise<Result | undefined> {
+  async #perform(job: Work | Post, signal: Signal): Promise<Result | undefined> {
     const [address, role] = [this.#address, this.#role];
     if (isWork(job)) {
       if (this.crashes.isSetAside) return { event: refusalOf(job) };

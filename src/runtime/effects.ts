@@ -1,15 +1,16 @@
 import { isWait, isWork, type Post, type Work } from '../../machines/protocol.ts';
+import { LightSignal, type Signal } from '../abort.ts';
 import type { Pending } from './pending.ts';
 import type { Result } from './role.ts';
 
 type Job = Work | Post;
-type Perform = (job: Job, signal: AbortSignal) => Promise<Result | undefined>;
+type Perform = (job: Job, signal: Signal) => Promise<Result | undefined>;
 
 type Landing = { result: Result | undefined } | { error: unknown };
 
 interface Flight {
   job: Job;
-  controller: AbortController;
+  signal: LightSignal;
   landed?: Landing;
 }
 
@@ -64,7 +65,7 @@ export class Effects {
     for (const [id, flight] of this.#flights) {
       if (!which(flight.job, flight.landed !== undefined)) continue;
       this.#flights.delete(id);
-      flight.controller.abort();
+      flight.signal.abort();
       aborted.push(flight.job);
     }
     return aborted;
@@ -75,13 +76,13 @@ export class Effects {
   }
 
   #launch(job: Job): void {
-    const flight: Flight = { job, controller: new AbortController() };
+    const flight: Flight = { job, signal: new LightSignal() };
     this.#flights.set(job.id, flight);
     const land = (landed: Flight['landed']) => {
       flight.landed = landed;
       this.#onLanded();
     };
-    this.#perform(job, flight.controller.signal).then(
+    this.#perform(job, flight.signal).then(
       (result) => land({ result }),
       (error: unknown) => land({ error }),
     );

@@ -1,5 +1,7 @@
 /** A write that finds storage full pauses its run, and waits, so that the result which it holds is not lost. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { realSignal, type Signal } from '../abort.ts';
 import { isFull } from '../errors.ts';
 import type { ActiveRun } from './active-run.ts';
 
@@ -10,13 +12,9 @@ const WARN_EVERY_MS = 60_000;
 
 const warnedAt = new WeakMap<ActiveRun['storage'], number>();
 
-export async function whenThereIsRoom<Result>(
-  activeRun: ActiveRun,
-  write: () => Promise<Result>,
-  signal?: AbortSignal,
-) {
+export async function whenThereIsRoom<Result>(activeRun: ActiveRun, write: () => Promise<Result>, signal?: Signal) {
   const { storage, marks, run } = activeRun;
-  for (let since: number | undefined; ; await sleep(RETRY_MS, undefined, { signal })) {
+  for (let since: number | undefined; ; await sleep(RETRY_MS, undefined, { signal: signal && realSignal(signal) })) {
     try {
       return await write();
     } catch (error) {

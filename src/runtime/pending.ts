@@ -29,10 +29,18 @@ export class Pending {
     return [...this.#others.values()];
   }
 
+  /** Whether anything of that kind is pending, the waits for children aside. */
+  has(isOfKind: (effect: Effect) => boolean): boolean {
+    for (const effect of this.#others.values()) if (isOfKind(effect)) return true;
+    return false;
+  }
+
   /** When the first timer fires. */
   earliestDue(): number | undefined {
-    const dues = this.others().flatMap((effect) => (effect.type === 'timer' ? (effect.due ?? 0) : []));
-    return dues.length > 0 ? Math.min(...dues) : undefined;
+    let earliest: number | undefined;
+    for (const effect of this.#others.values())
+      if (effect.type === 'timer') earliest = Math.min(earliest ?? Infinity, effect.due ?? 0);
+    return earliest;
   }
 
   hasTimerDue(now: number): boolean {

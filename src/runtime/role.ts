@@ -2,6 +2,7 @@ import type { AnyStateMachine } from 'xstate';
 import type { JournalItem } from '../../machines/journal-items.ts';
 import type { Outcome } from '../../machines/outcome.ts';
 import type { Again, Post, Work } from '../../machines/protocol.ts';
+import type { Signal } from '../abort.ts';
 import type { ActorEvent, ActorKind, Entry } from './entry.ts';
 import type { History } from './history.ts';
 import type { Letter, Start } from './messages.ts';
@@ -52,7 +53,7 @@ export interface Executor {
    * Failures of models, tools and users' callbacks are results. It rejects only when aborted, or for a fault of this
    * process or its storage. With no result, the work stays pending.
    */
-  perform(work: Work, signal: AbortSignal): Promise<Result | undefined>;
+  perform(work: Work, signal: Signal): Promise<Result | undefined>;
   /** What becomes of work that a lost worker may have begun: a result in its place, or `undefined` to run it again. */
   recover(work: Work): Result | undefined;
 }

@@ -5,7 +5,7 @@ import { ROOT } from './addresses.ts';
 import { asksPerson, listAsAsking } from './asking.ts';
 import { announceCommit } from './broadcasts.ts';
 import { logCommit } from './commit-log.ts';
-import { type Entry, FORMAT, isSupervisor } from './entry.ts';
+import { type ActorKind, type Entry, FORMAT, isSupervisor } from './entry.ts';
 import { whenThereIsRoom } from './full-storage.ts';
 import type { GatedActor } from './gated-actor.ts';
 import { HEAD_INTERVAL, type History, saveHead, weightOf } from './history.ts';
@@ -18,6 +18,7 @@ export class Writer {
   readonly #activeRun: ActiveRun;
   readonly #address: Address;
   readonly #start: Start;
+  readonly #kind: ActorKind;
   readonly life: Entry['life'];
   #isStartStored: boolean;
   #position: number;
@@ -33,6 +34,7 @@ export class Writer {
     this.#activeRun = activeRun;
     this.#address = address;
     this.#start = start;
+    this.#kind = activeRun.program.kindOf(start);
     this.#isStartStored = start === history?.start;
     const born = start.again && { number: start.again.life, reported: history?.entry.context.tally };
     this.life = this.#isStartStored ? history?.entry.life : born;
@@ -66,12 +68,12 @@ export class Writer {
     actor: GatedActor,
     { holds, cursor, crashes }: { holds: boolean; cursor: number } & Pick<Entry, 'crashes'>,
   ): Promise<Entry | undefined> {
-    const { storage, program, checkpoints, run, log } = this.#activeRun;
+    const { storage, checkpoints, run, log } = this.#activeRun;
     const entry: Entry = {
       v: FORMAT,
       seq: this.#seq + 1,
       at: Date.now(),
-      kind: program.kindOf(this.#start),
+      kind: this.#kind,
       by: storage.backend.peers.self,
       held: holds || undefined,
       start: this.#isStartStored ? undefined : this.#start,

@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Call } from '../../machines/conversation.ts';
 import { argumentText } from '../../machines/conversation.ts';
+import { realSignal } from '../abort.ts';
 import { readInput } from '../agent/calls/input.ts';
 import { toJson, withoutStack } from '../agent/calls/output.ts';
 import type { CallSite, Guardrail, Mishap, Tool } from '../agent/definition.ts';
@@ -40,9 +41,19 @@ export function runtimeTool(name: string, input: Schema, options: Options): Tool
     ...safeguards(options),
     action: {
       kind: 'function',
-      async execute({ context }, parsed, { call, access, ...details }) {
-        const given = access && { sandbox: sessionOf(access, details.signal) };
-        const value = await options.execute(parsed, context, { ...details, ...given, toolCall: callItem(call) });
+      async execute({ context }, parsed, { call, access, idempotencyKey, signal }) {
+        const value = await options.execute(parsed, context, {
+          idempotencyKey,
+          toolCall: callItem(call),
+          // Made only for a tool that reads it.
+          get signal() {
+            return realSignal(signal);
+          },
+          set signal(other) {
+            signal = other;
+          },
+          ...(access && { sandbox: sessionOf(access, realSignal(signal)) }),
+        });
         return { value, parts: toParts(value) };
       },
     },

@@ -1,5 +1,6 @@
 /** Running a function tool, and what becomes of a call that was cut off. */
 
+import { onAbort, realSignal, type Signal } from '../../abort.ts';
 import { sha256 } from '../../hash.ts';
 import type { SandboxAccess } from '../../workspace/sandbox-access.ts';
 import type { Tool } from '../definition.ts';
@@ -42,9 +43,8 @@ async function attempt(
   if (services.stopping?.aborted) return undefined;
 
   const idempotencyKey = sha256(`${services.run.nonce} ${ctx.actor} ${number}`).slice(0, 32);
-  const execute = (signal: AbortSignal) =>
-    action.execute(callSite, read.value, { call, idempotencyKey, signal, access });
-  const signal = services.stopping ? AbortSignal.any([ctx.signal, services.stopping]) : ctx.signal;
+  const execute = (signal: Signal) => action.execute(callSite, read.value, { call, idempotencyKey, signal, access });
+  const signal = services.stopping ? AbortSignal.any([realSignal(ctx.signal), services.stopping]) : ctx.signal;
   let outcome: Returned | typeof TIMED_OUT;
   try {
     outcome = await (timeoutMs === undefined
@@ -86,7 +86,7 @@ const wasCutOff = (error: unknown) =>
 /** A tool that ignores its signal is left behind. `dropped` says that no one waits for it any more. */
 async function within<Result>(
   ms: number,
-  { signal, dropped }: Record<'signal' | 'dropped', AbortSignal>,
+  { signal, dropped }: Record<'signal' | 'dropped', Signal>,
   action: (signal: AbortSignal) => Promise<Result>,
 ) {
   const controller = new AbortController();
@@ -97,9 +97,9 @@ async function within<Result>(
       controller.abort(new DOMException('The tool timed out', 'TimeoutError'));
     }, ms);
   });
-  dropped.addEventListener('abort', () => clearTimeout(timer));
+  onAbort(dropped, () => clearTimeout(timer));
   try {
-    return await Promise.race([timeout, action(AbortSignal.any([signal, controller.signal]))]);
+    return await Promise.race([timeout, action(AbortSignal.any([realSignal(signal), controller.signal]))]);
   } finally {
     clearTimeout(timer);
   }

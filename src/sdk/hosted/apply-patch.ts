@@ -1,4 +1,5 @@
 /** The Responses API's patches, carried out by the user's own `Editor`. */
+import { realSignal } from '../../abort.ts';
 import type { RunContext } from '../../agent/run-context.ts';
 import { patchInput, patchOperation } from '../../tools/hosted/patch-calls.ts';
 import { carriedOut } from '../../tools/hosted/tools.ts';
@@ -43,7 +44,7 @@ export function applyPatchTool<Context = unknown>(
     inSdkTerms(patchInput),
     options,
     async ({ context }, input, { idempotencyKey, signal }) => {
-      const details = { runContext: context, idempotencyKey, signal };
+      const details = { runContext: context, idempotencyKey, signal: realSignal(signal) };
       const { status, output = '' } = (await edit(options.editor, input as ApplyPatchOperation, details)) ?? {};
       if (status === 'failed') throw new Error(output || 'The patch was not applied.');
       return carriedOut(String(output));

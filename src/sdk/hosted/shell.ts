@@ -1,5 +1,6 @@
 /** The Responses API's shell: in a container of OpenAI's, or carried out by the user's own `Shell`. */
 
+import { realSignal } from '../../abort.ts';
 import type { HostedShellEnvironment } from '../../plan/hosted.ts';
 import { type CommandOutput, shellInput, shellResult } from '../../tools/hosted/shell-calls.ts';
 import { hostedTool } from '../../tools/hosted/tools.ts';
@@ -91,7 +92,7 @@ export function shellTool<Context = unknown>(options: LocalShellOptions<Context>
       options,
       async ({ services }, input, { idempotencyKey, signal }) => {
         const action = input as ShellAction;
-        const result = await shell.run(action, { idempotencyKey, signal });
+        const result = await shell.run(action, { idempotencyKey, signal: realSignal(signal) });
         if (!Array.isArray(result?.output)) throw new Error('The shell returned no "output" list.');
         return shellResult(
           result.output.map(outputOf),

@@ -1,6 +1,6 @@
 /** A user's own model, written for the SDK, as one of ours. */
 
-import { unlessAborted } from '../../abort.ts';
+import { realSignal, unlessAborted } from '../../abort.ts';
 import { messageOf, UsageError } from '../../errors.ts';
 import { receipt } from '../../model/api.ts';
 import { withUniqueCallIds } from '../../model/calls.ts';
@@ -89,7 +89,7 @@ function toRequest({ instructions, items, tools, output, settings, thread, signa
       })),
     outputType: output ? { type: 'json_schema', name: 'output', strict: output.strict, schema: output.schema } : 'text',
     tracing: false,
-    signal,
+    signal: realSignal(signal),
   };
 }
 

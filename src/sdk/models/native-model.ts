@@ -1,5 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import type { JsonObject } from '../../../machines/conversation.ts';
+import { realSignal } from '../../abort.ts';
 import { UsageError } from '../../errors.ts';
 import type * as ours from '../../model/model.ts';
 import { usageOf } from '../../model/usage.ts';
@@ -45,7 +46,7 @@ export class NativeModel implements Model, ours.Model {
     emit({ type: 'response_started' });
     this.respond({
       ...asked,
-      signal: AbortSignal.any([asked.signal, reader.signal]),
+      signal: AbortSignal.any([realSignal(asked.signal), reader.signal]),
       onText: (delta) => emit({ type: 'output_text_delta', delta }),
       onEvent: (event, source) => emit({ type: 'model', event, providerData: { rawModelEventSource: source } }),
     }).then(

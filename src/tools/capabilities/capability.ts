@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { realSignal } from '../../abort.ts';
 import { PLAIN_TOOL } from '../../agent/calls/built-in-tools.ts';
 import type { Returned } from '../../agent/calls/results.ts';
 import type { CallSite, Tool } from '../../agent/definition.ts';
@@ -34,7 +35,7 @@ export function sandboxTool<Input>({ parameters, needsApproval, execute, ...rest
       kind: 'function',
       async execute(callSite, input, { access, signal }) {
         if (!access) throw new Error(`${rest.name} needs a sandbox`);
-        return execute(input as Input, access, signal, callSite);
+        return execute(input as Input, access, realSignal(signal), callSite);
       },
     },
   };

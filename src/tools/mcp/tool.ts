@@ -1,6 +1,8 @@
 /** One tool of a server, as the runtime calls it. */
+
 import type { Call, JsonObject, Part } from '../../../machines/conversation.ts';
 import { isObject } from '../../../machines/json.ts';
+import { realSignal } from '../../abort.ts';
 import { PLAIN_TOOL } from '../../agent/calls/built-in-tools.ts';
 import { Unavailable } from '../../agent/calls/served-tools.ts';
 import type { Asker, Tool } from '../../agent/definition.ts';
@@ -64,7 +66,10 @@ export function toolFrom(source: Source, listed: McpTool, name: string): Tool {
         const asking =
           server && isReader(listed)
             ? listed.read(server, args)
-            : source.call(context, listed.name, args, { meta: { [IDEMPOTENCY_KEY]: idempotencyKey }, signal });
+            : source.call(context, listed.name, args, {
+                meta: { [IDEMPOTENCY_KEY]: idempotencyKey },
+                signal: realSignal(signal),
+              });
         const result = await asking.catch((error: unknown) =>
           Promise.reject(idempotent ? counted(call, error) : error),
         );
