@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, expect, type TestContext, test } from 'vitest';
+import { afterAll, expect, type TestContext, test, vi } from 'vitest';
 import { openSqlite } from '../../src/backend/sqlite/backend.ts';
 import { Sql } from '../../src/backend/sqlite/sql.ts';
 import { conformance } from './conformance/suite.ts';
@@ -68,6 +68,23 @@ test('stores little more than the entries', async (t) => {
   await backend.close();
   const bytes = readdirSync(home).reduce((sum, file) => sum + statSync(join(home, file)).size, 0);
   expect(bytes).toBeLessThan(600 * 700 * 1.5);
+});
+
+test('does no more for one queue because the process serves many', async (t) => {
+  const backend = await newSite(t, newHome()).open();
+  await backend.peers.announce('{}');
+  const looks = Array(100).fill(0);
+  for (const queue of looks.keys()) {
+    const room = (lane) => Number(lane === 'signal' && ++looks[queue] > 0);
+    await backend.wakeups.consume(`queue-${queue}`, { room, receive() {} });
+    await backend.records.put('turns', `${queue}`, 0, '');
+  }
+  // Once as it begins, and once at the first poll.
+  expect(Math.max(...looks)).toBeLessThanOrEqual(2);
+
+  const burials = vi.spyOn(backend.peers, 'buryDead');
+  await expect.poll(() => burials.mock.calls.length, { interval: 1, timeout: 10_000 }).toBeGreaterThan(0);
+  expect(burials.mock.calls.length).toBeLessThan(10);
 });
 
 test('is no slower behind a backlog', async (t) => {

@@ -5,6 +5,8 @@ import type { Database } from './database.ts';
 import { LifeLock } from './life-lock.ts';
 import { whole } from './sql.ts';
 
+const LIST = `SELECT id, ${whole('info')} FROM peers`;
+
 export class SqlitePeers implements Peers {
   readonly self = newPeerId();
   readonly areEmbedded = true;
@@ -34,7 +36,8 @@ export class SqlitePeers implements Peers {
   }
 
   async list(): Promise<{ id: string; info: string }[]> {
-    return (await this.#registered()).filter(({ id }) => !this.#isDead(id));
+    const all = await this.#database.read((sql) => sql.all<{ id: string; info: string }>(LIST));
+    return all.filter(({ id }) => !this.#isDead(id));
   }
 
   async isGone(id: string): Promise<boolean> {
@@ -43,7 +46,9 @@ export class SqlitePeers implements Peers {
 
   /** Gives back the wake-ups of dead peers, and says whether there were any such peers. */
   async buryDead(): Promise<boolean> {
-    const dead = (await this.#registered()).filter(({ id }) => this.#isDead(id));
+    // Without `info`, which lists each of a program's runs.
+    const all = await this.#database.read((sql) => sql.all<{ id: string }>('SELECT id FROM peers'));
+    const dead = all.filter(({ id }) => this.#isDead(id));
     await Promise.all(dead.map(({ id }) => this.#strikeOff(id)));
     for (const { id } of dead) this.#lockOf(id)?.remove();
     return dead.length > 0;
@@ -60,10 +65,6 @@ export class SqlitePeers implements Peers {
       sql.run('UPDATE wakeups SET holder = NULL WHERE holder = ?', id);
       sql.run('DELETE FROM peers WHERE id = ?', id);
     });
-  }
-
-  #registered(): Promise<{ id: string; info: string }[]> {
-    return this.#database.read((sql) => sql.all(`SELECT id, ${whole('info')} FROM peers`));
   }
 
   #isDead(id: string): boolean {

@@ -15,6 +15,7 @@ export class SqliteRecords implements Records {
   readonly #database: Database;
   readonly #poller: Poller;
   readonly #watches = new Set<{ kind: string; catchUp(): Promise<void> }>();
+  #stopPolling: Unsubscribe | undefined;
 
   constructor(database: Database, poller: Poller) {
     this.#database = database;
@@ -48,12 +49,14 @@ export class SqliteRecords implements Records {
       }
     };
     const watch = { kind, catchUp };
-    const stopPolling = this.#poller.add(async (changed) => {
-      if (changed) await catchUp();
+    this.#stopPolling ??= this.#poller.add(async (changed) => {
+      if (changed) await Promise.all([...this.#watches].map((each) => each.catchUp()));
     });
     const stop = () => {
       this.#watches.delete(watch);
-      stopPolling();
+      if (this.#watches.size > 0) return;
+      this.#stopPolling?.();
+      this.#stopPolling = undefined;
     };
     this.#watches.add(watch);
     await catchUp(false).catch((error: unknown) => {

@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFull } from '../../errors.ts';
-import type { Consumer, Lane, Subscription, Unsubscribe, Wakeup } from '../backend.ts';
+import type { Consumer, Lane, Subscription, Wakeup } from '../backend.ts';
 import type { Database } from './database.ts';
 import type { SqlitePeers } from './peers.ts';
-import type { Poller } from './poller.ts';
 import { type Sql, whole } from './sql.ts';
 
 /** The most rows that one transaction moves, so that a backlog does not stall the commits around it. */
 const BATCH = 256;
 /** A wake-up that came straight back to the consumer that abandoned it would spin. */
 const ABANDONED_MS = 1000;
-const BURY_EVERY_MS = 100;
 
 const RIPEN = `
   UPDATE wakeups SET due = NULL
@@ -31,7 +29,6 @@ interface Row {
 
 export interface Parts {
   database: Database;
-  poller: Poller;
   peers: SqlitePeers;
   /** Tells this process's subscriptions of its own change, which polling would not show them. */
   changed(): void;
@@ -41,19 +38,16 @@ export class SqliteSubscription implements Subscription {
   readonly #queue: string;
   readonly #parts: Parts;
   readonly #consumer: Consumer;
-  readonly #stopPolling: Unsubscribe;
   #taking: Promise<void> | undefined;
   #wanted = false;
   #stopped = false;
   /** When to look again even if nothing changes. */
   #due = 0;
-  #buriedAt = Number.NEGATIVE_INFINITY;
 
   constructor(parts: Parts, queue: string, consumer: Consumer) {
     this.#parts = parts;
     this.#queue = queue;
     this.#consumer = consumer;
-    this.#stopPolling = parts.poller.add((changed) => this.#poll(changed));
   }
 
   refill(): void {
@@ -63,15 +57,11 @@ export class SqliteSubscription implements Subscription {
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#stopPolling();
     await this.#taking;
   }
 
-  async #poll(changed: boolean): Promise<void> {
-    if (changed || Date.now() >= this.#due) this.refill();
-    if (performance.now() - this.#buriedAt < BURY_EVERY_MS) return;
-    this.#buriedAt = performance.now();
-    if (await this.#parts.peers.buryDead()) this.#parts.changed();
+  refillIfDue(now: number): void {
+    if (now >= this.#due) this.refill();
   }
 
   async #takeWhileWanted(): Promise<void> {

@@ -1,20 +1,26 @@
-import type { Consumer, Lane, Subscription, Wakeups } from '../backend.ts';
+import type { Consumer, Lane, Subscription, Unsubscribe, Wakeups } from '../backend.ts';
 import { checkSize, MAX_BYTES } from '../refusals.ts';
 import type { Database } from './database.ts';
 import type { SqlitePeers } from './peers.ts';
 import type { Poller } from './poller.ts';
 import { type Parts, SqliteSubscription } from './subscription.ts';
 
+const BURY_EVERY_MS = 100;
+
 const BACKLOG = `
   SELECT lane, count(*) AS count FROM wakeups WHERE queue = ? AND due IS NULL AND holder IS NULL GROUP BY lane`;
 
 export class SqliteWakeups implements Wakeups {
   readonly #parts: Parts;
-  /** Each with the name of its queue. */
-  readonly #subscriptions = new Map<Subscription, string>();
+  readonly #poller: Poller;
+  /** Each with the name of its queue. A program has one for each of its runs, so they share the polling. */
+  readonly #subscriptions = new Map<SqliteSubscription, string>();
+  #stopPolling: Unsubscribe | undefined;
+  #buriedAt = Number.NEGATIVE_INFINITY;
 
   constructor(database: Database, poller: Poller, peers: SqlitePeers) {
-    this.#parts = { database, poller, peers, changed: () => this.#refill() };
+    this.#parts = { database, peers, changed: () => this.#refill() };
+    this.#poller = poller;
   }
 
   async publish(queue: string, lane: Lane, data: string, at?: number): Promise<void> {
@@ -29,13 +35,14 @@ export class SqliteWakeups implements Wakeups {
   async consume(queue: string, consumer: Consumer): Promise<Subscription> {
     // Nobody would give back what an unknown peer held when it died.
     if (!this.#parts.peers.announced) throw new Error('Call peers.announce before wakeups.consume.');
-    await this.#parts.peers.buryDead();
+    await this.#buryDead();
     const subscription = new SqliteSubscription(this.#parts, queue, consumer);
     this.#subscriptions.set(subscription, queue);
-    this.#refill();
+    this.#stopPolling ??= this.#poller.add((changed) => this.#poll(changed));
+    subscription.refill();
     return {
       refill: () => subscription.refill(),
-      stop: () => subscription.stop().finally(() => this.#subscriptions.delete(subscription)),
+      stop: () => subscription.stop().finally(() => this.#forget(subscription)),
     };
   }
 
@@ -49,6 +56,25 @@ export class SqliteWakeups implements Wakeups {
 
   async close(): Promise<void> {
     await Promise.all([...this.#subscriptions.keys()].map((subscription) => subscription.stop()));
+  }
+
+  #forget(subscription: SqliteSubscription): void {
+    this.#subscriptions.delete(subscription);
+    if (this.#subscriptions.size > 0) return;
+    this.#stopPolling?.();
+    this.#stopPolling = undefined;
+  }
+
+  async #poll(changed: boolean): Promise<void> {
+    if (changed) this.#refill();
+    const now = Date.now();
+    for (const subscription of this.#subscriptions.keys()) subscription.refillIfDue(now);
+    if (performance.now() - this.#buriedAt >= BURY_EVERY_MS) await this.#buryDead();
+  }
+
+  async #buryDead(): Promise<void> {
+    this.#buriedAt = performance.now();
+    if (await this.#parts.peers.buryDead()) this.#refill();
   }
 
   #refill(only?: string): void {

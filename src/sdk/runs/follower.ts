@@ -9,6 +9,8 @@ import type { Narrator } from './narrator.ts';
 
 /** Broadcasts are only hints, and on SQLite they do not leave their process. */
 const POLL_MS = { first: 25, last: 250 };
+/** Those of a run that this process hosts do arrive, and it may host thousands. */
+const OWN_POLL_MS = { first: 500, last: 1000 };
 
 /** Keeps a record up to date with its run, wherever that is being worked on. */
 export class Follower {
@@ -32,7 +34,12 @@ export class Follower {
   readonly stir = this.#bell.ring;
 
   /** Resolves once `isOver` says so, or to `undefined` once the signal is aborted. */
-  async until(isOver: (standing: Standing) => boolean, signal?: AbortSignal): Promise<Standing | undefined> {
+  async until(
+    isOver: (standing: Standing) => boolean,
+    signal?: AbortSignal,
+    { isHostedHere = false } = {},
+  ): Promise<Standing | undefined> {
+    const { first, last } = isHostedHere ? OWN_POLL_MS : POLL_MS;
     const view = new RunView(this.#storage, this.#run);
     const stopListening = listen(this.#storage, this.#run, (speech) => {
       if (speech && !this.#narrator) return;
@@ -42,14 +49,14 @@ export class Follower {
     });
     signal?.addEventListener('abort', this.#bell.ring);
     try {
-      for (let [pause, pollAt] = [POLL_MS.first, 0]; !signal?.aborted; await this.#bell.wait(pollAt)) {
+      for (let [pause, pollAt] = [first, 0]; !signal?.aborted; await this.#bell.wait(pollAt)) {
         const isBehind = this.#narrator?.flush();
         if (!isBehind && !this.#hasMoved && Date.now() < pollAt) continue;
         this.#hasMoved = false;
         const standing = await view.standing();
         if (this.#narrator || isOver(standing)) await this.catchUp();
         if (isOver(standing)) return standing;
-        pause = Math.min(POLL_MS.last, pause * 2);
+        pause = Math.min(last, pause * 2);
         pollAt = Date.now() + pause;
       }
       return undefined;

@@ -117,7 +117,7 @@ export class LocalRun {
         await host.start({ code, context, onPiece, onFatal: (fatal) => void this.#thrown.push(fatal) });
       }
       const stop = signal ? AbortSignal.any([signal, host.failure.signal]) : host.failure.signal;
-      const following = follower.until(({ status }) => status !== 'running', stop);
+      const following = follower.until(({ status }) => status !== 'running', stop, { isHostedHere: isOurs });
       standing = await (isOurs ? following : warningOfAbsence(storage, this.#run, following));
       if (standing?.status === 'paused' && standing.isMarked) {
         await host.settle(stop);
