@@ -15,7 +15,7 @@ const GRACE_MS = 2000;
 /** The tool call from which the running callback descends. */
 const origin = new AsyncLocalStorage<{ tool: string; giveUp(error: unknown): void }>();
 let running = 0;
-/** Tracing is left on from then, so that a tool which throws after its calls have ended is named the next time. */
+/** Tracing is left on from then, so that later calls are named even if they throw after they have ended. */
 let hasThrown = false;
 
 /** Before Node 24, tracing slows every promise of the process, so it is on only while a call may need giving up on. */

@@ -42,15 +42,16 @@ export function runtimeTool(name: string, input: Schema, options: Options): Tool
     action: {
       kind: 'function',
       async execute({ context }, parsed, { call, access, idempotencyKey, signal }) {
+        let replaced: { signal: AbortSignal } | undefined;
         const value = await options.execute(parsed, context, {
           idempotencyKey,
           toolCall: callItem(call),
           // Made only for a tool that reads it.
           get signal() {
-            return realSignal(signal);
+            return replaced ? replaced.signal : realSignal(signal);
           },
           set signal(other) {
-            signal = other;
+            replaced = { signal: other };
           },
           ...(access && { sandbox: sessionOf(access, realSignal(signal)) }),
         });

@@ -70,7 +70,7 @@ describe.concurrent('an uncaught exception in a tool', () => {
     expect(run.stderr).not.toMatch(/^\s+at /m);
   });
 
-  it('costs nothing if the call has ended, and names the tool by the second time', async ({ project }) => {
+  it('costs nothing if the call has ended, and names the tool for a later call', async ({ project }) => {
     const reports = () => run.stderr.match(/^.* threw an error that nothing caught: ENOENT.*gone.txt/gm) ?? [];
     await project.model(async (view) => {
       await project.until(() => reports().length === view.index);

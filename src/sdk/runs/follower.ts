@@ -9,8 +9,8 @@ import type { Narrator } from './narrator.ts';
 
 /** Broadcasts are only hints, and on SQLite they do not leave their process. */
 const POLL_MS = { first: 25, last: 250 };
-/** Those of a run that this process hosts do arrive, and it may host thousands. */
-const OWN_POLL_MS = { first: 500, last: 1000 };
+/** For a run whose every commit is announced in this process, which may host thousands of them. */
+const ANNOUNCED_POLL_MS = { first: 1000, last: 1000 };
 
 /** Keeps a record up to date with its run, wherever that is being worked on. */
 export class Follower {
@@ -37,9 +37,9 @@ export class Follower {
   async until(
     isOver: (standing: Standing) => boolean,
     signal?: AbortSignal,
-    { isHostedHere = false } = {},
+    { isAnnounced = false } = {},
   ): Promise<Standing | undefined> {
-    const { first, last } = isHostedHere ? OWN_POLL_MS : POLL_MS;
+    const { first, last } = isAnnounced ? ANNOUNCED_POLL_MS : POLL_MS;
     const view = new RunView(this.#storage, this.#run);
     const stopListening = listen(this.#storage, this.#run, (speech) => {
       if (speech && !this.#narrator) return;

@@ -117,7 +117,9 @@ export class LocalRun {
         await host.start({ code, context, onPiece, onFatal: (fatal) => void this.#thrown.push(fatal) });
       }
       const stop = signal ? AbortSignal.any([signal, host.failure.signal]) : host.failure.signal;
-      const following = follower.until(({ status }) => status !== 'running', stop, { isHostedHere: isOurs });
+      // A supervisor's commits are not all announced, and an older run may be at work in another process.
+      const isAnnounced = isOurs && this.#isNew && this.#run.plan.root.kind === 'agent';
+      const following = follower.until(({ status }) => status !== 'running', stop, { isAnnounced });
       standing = await (isOurs ? following : warningOfAbsence(storage, this.#run, following));
       if (standing?.status === 'paused' && standing.isMarked) {
         await host.settle(stop);
